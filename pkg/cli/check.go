@@ -139,6 +139,10 @@ func callersCluster(kube *genericclioptions.ConfigFlags) (c client.WithWatch, na
 	} else if err != nil {
 		return nil, "", err
 	}
+	return callersClient(kube, config)
+}
+
+func callersClient(kube *genericclioptions.ConfigFlags, config *rest.Config) (c client.WithWatch, namespace string, err error) {
 	scheme := runtime.NewScheme()
 	namespace, _, err = kube.ToRawKubeConfigLoader().Namespace()
 	if err = errors.Join(err, clientgoscheme.AddToScheme(scheme), keda.AddToScheme(scheme)); err != nil {

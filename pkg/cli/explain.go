@@ -93,7 +93,7 @@ func viewersCluster(kube *genericclioptions.ConfigFlags, scalers []scaler.Type) 
 	if err != nil {
 		return nil, err
 	}
-	objects, namespace, err := callersCluster(kube)
+	objects, namespace, err := callersClient(kube, config)
 	if err != nil {
 		return nil, err
 	}

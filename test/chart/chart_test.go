@@ -35,8 +35,7 @@ func TestHostNetworkNeedsAnotherPortAndLevel(t *testing.T) {
 	assert.Equal(t, corev1.DNSClusterFirstWithHostNet, pod.Spec.DNSPolicy)
 	assert.Subset(t, pod.Spec.Containers[0].Args, []string{"--secure-port=10260", "--metrics-bind-address=:10261"})
 	rig.Await(t, func(ctx context.Context) error { // a PriorityClass that is not in the cache yet is refused first
-		refusal := fmt.Sprint(admit(ctx, pod))
-		return rig.Equal("whether Pod Security is the cause of "+refusal, strings.Contains(refusal, `violates PodSecurity "restricted`), true)
+		return rig.Holds(fmt.Sprint(admit(ctx, pod)), `violates PodSecurity "restricted`)
 	})
 }
 
@@ -61,7 +60,7 @@ networkPolicy:
 	assert.True(t, shared.In(t, "2024").Has("weir-watched", &rbacv1.RoleBinding{}))
 	rig.Await(t, func(ctx context.Context) error {
 		rules, err := shared.Kubectl(ctx, "", "get", "clusterrole", "admin", "--output=jsonpath={.rules[?(@.resources[0]=='scaledobjects')].verbs}")
-		return errors.Join(err, rig.Equal("whether admin may create ScaledObjects", strings.Contains(rules, "create"), true))
+		return errors.Join(err, rig.Holds(rules, "create"))
 	})
 
 	assert.Contains(t, container.Env, corev1.EnvVar{Name: "SSL_CERT_DIR", Value: "/etc/ssl/certs:" + container.VolumeMounts[0].MountPath})

@@ -86,14 +86,6 @@ func linesWith(lines []string, text string) []string {
 	return slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, text) })
 }
 
-// holds returns an error unless a text has this part.
-func holds(text, part string) error {
-	if !strings.Contains(text, part) {
-		return fmt.Errorf("no %s in %s", part, text)
-	}
-	return nil
-}
-
 func TestDiscoveryIsNeverEmpty(t *testing.T) {
 	t.Parallel()
 	var legacy metav1.APIResourceList
@@ -185,7 +177,7 @@ func TestFailingBackendIs503WithItsCause(t *testing.T) {
 		failure := onceKnown(t, rig.MetricPath(ns.Name, "refused", ""))
 		require.Equal(t, http.StatusServiceUnavailable, failure.status)
 		require.Empty(t, failure.header.Get("Retry-After"))
-		return holds(failure.body, "403")
+		return rig.Holds(failure.body, "403")
 	})
 }
 

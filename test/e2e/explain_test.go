@@ -150,7 +150,7 @@ func awaitRecommendation(t *testing.T, ns *rig.Namespace, name string) (differs 
 func TestExplainAgreesWithTheHPA(t *testing.T) {
 	t.Parallel()
 	on := func(answer rig.Answer, threshold string, fields ...string) string {
-		return rig.With(rig.NewBackend(t, answer).Trigger("threshold: "+threshold, neverLate), fields...)
+		return rig.With(rig.NewBackend(t, answer).Trigger("threshold: "+threshold, rig.NeverLate), fields...)
 	}
 	value := func(text string) rig.Answer { return rig.Answer{Value: text} }
 	const start, average, total, fallback = 3, "metricType: AverageValue", "metricType: Value", "fallback: {failureThreshold: 0, replicas: 5}"
@@ -226,7 +226,7 @@ func TestExplainToAViewer(t *testing.T) {
 	rig.Await(t, func(context.Context) error { // events are written in their own time
 		output, _ := v.explain("so/web", "-o", "json")
 		assert.NotContains(t, output, canary)
-		return errors.Join(holds(output, `"source": "Secret prometheus, key token"`), holds(output, `"reason": "SuccessfulRescale"`))
+		return errors.Join(rig.Holds(output, `"source": "Secret prometheus, key token"`), rig.Holds(output, `"reason": "SuccessfulRescale"`))
 	})
 
 	// The API of a Weir that is down is gone. Stopping the real one would disturb the other tests.
@@ -255,7 +255,7 @@ func TestExplainToAViewer(t *testing.T) {
 func TestExplainExternalMetric(t *testing.T) {
 	ns := begin(t)
 	v, backend := newViewer(t, ns), rig.NewBackend(t, rig.Answer{Value: "25"})
-	ns.Apply(rig.Deployment("web", 1), rig.ExternalMetric("backlog", fmt.Sprintf("{type: prometheus, metadata: {serverAddress: %q, query: backlog, %s}}", backend.URL, neverLate)),
+	ns.Apply(rig.Deployment("web", 1), rig.ExternalMetric("backlog", fmt.Sprintf("{type: prometheus, metadata: {serverAddress: %q, query: backlog, %s}}", backend.URL, rig.NeverLate)),
 		`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {maxReplicas: 9,
 		scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web},
 		metrics: [{type: External, external: {metric: {name: backlog}, target: {type: AverageValue, averageValue: 10}}}]}}`,

@@ -75,7 +75,7 @@ func TestHPAHasKEDAsNamesAndStaysAsDeclared(t *testing.T) {
 func TestSteadyObjectIsNotWritten(t *testing.T) {
 	ns := begin(t)
 	backend := rig.NewBackend(t, rig.Answer{Value: "2"})
-	ns.Apply(rig.Deployment("web", 2), rig.ScaledObject("web", backend.Trigger(neverLate)))
+	ns.Apply(rig.Deployment("web", 2), rig.ScaledObject("web", backend.Trigger(rig.NeverLate)))
 	ns.AwaitCondition("web", "Ready=True")
 	ns.AwaitCondition("web", "HPAActive=True/HPAActive")
 
@@ -99,7 +99,7 @@ func TestRunningWorkloadGetsAFullCooldown(t *testing.T) {
 func TestErrorsHoldReplicasAndNeverMakeAZero(t *testing.T) {
 	ns := begin(t)
 	backend := rig.NewBackend(t, rig.Answer{Value: "3"})
-	ns.Apply(rig.Deployment("web", 0), rig.ScaledObject("web", backend.Trigger(neverLate), "cooldownPeriod: 0"))
+	ns.Apply(rig.Deployment("web", 0), rig.ScaledObject("web", backend.Trigger(rig.NeverLate), "cooldownPeriod: 0"))
 	ns.AwaitReplicas("web", 3)
 
 	backend.Set(rig.Answer{Status: http.StatusInternalServerError})

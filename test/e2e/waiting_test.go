@@ -28,9 +28,6 @@ import (
 	"github.com/weir-project/weir/test/rig"
 )
 
-// neverLate keeps a busy machine from causing a warning of its own.
-const neverLate = "timeout: 1m"
-
 func withGrace(manifest, period string) string {
 	return strings.Replace(manifest, "metadata: {", "metadata: {annotations: {weir.dev/grace-period: "+period+"}, ", 1)
 }
@@ -70,8 +67,8 @@ func TestMissingReferenceIsAwaitedQuietly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ns := begin(t)
 			// The first trigger alone would be enough for an HPA.
-			triggers := rig.NewBackend(t, rig.Answer{Value: "1"}).Trigger(neverLate) + "," +
-				rig.Using(rig.NewBackend(t, rig.Answer{Value: "1", Token: "late"}).Trigger("authModes: bearer", neverLate), "login")
+			triggers := rig.NewBackend(t, rig.Answer{Value: "1"}).Trigger(rig.NeverLate) + "," +
+				rig.Using(rig.NewBackend(t, rig.Answer{Value: "1", Token: "late"}).Trigger("authModes: bearer", rig.NeverLate), "login")
 			ns.Apply(c.early...)
 			assert.Empty(t, ns.Apply(rig.ScaledObject("web", triggers)))
 			awaitWaiting(t, ns, "web", c.message)
@@ -94,7 +91,7 @@ func TestMissingReferenceIsAwaitedQuietly(t *testing.T) {
 
 func TestGracePeriodEndsInOneWarning(t *testing.T) {
 	ns := begin(t)
-	trigger := rig.Using(rig.NewBackend(t, rig.Answer{Value: "1"}).Trigger("authModes: bearer", neverLate), "login")
+	trigger := rig.Using(rig.NewBackend(t, rig.Answer{Value: "1"}).Trigger("authModes: bearer", rig.NeverLate), "login")
 	ns.Apply(rig.Authentication("login", bearerFrom("login")), rig.Deployment("web", 1),
 		withGrace(rig.ScaledObject("web", trigger), "2s"), withGrace(rig.ExternalMetric("backlog", trigger), "2s"), rig.ExternalMetric("patient", trigger))
 	names := []string{"backlog", "web"}

@@ -49,9 +49,8 @@ func newScene(t *testing.T) *scene {
 	})
 	busy, idle := rig.NewBackend(t, rig.Answer{Value: "3"}), rig.NewBackend(t, rig.Answer{})
 	failing := rig.NewBackend(t, rig.Answer{Status: http.StatusInternalServerError})
-	const neverLate = "timeout: 1m" // one late answer would stay in the counters of errors
 	for name, triggers := range map[string]string{
-		"web":     busy.Trigger(neverLate) + "," + rig.With(idle.Trigger(neverLate), "name: mail"),
+		"web":     busy.Trigger(rig.NeverLate) + "," + rig.With(idle.Trigger(rig.NeverLate), "name: mail"),
 		"failing": failing.Trigger(),
 		"waiting": rig.With(busy.Trigger(), "authenticationRef: {name: absent}"),
 	} {

@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// NeverLate is metadata that keeps a busy machine from causing an error or a warning of its own.
+const NeverLate = "timeout: 1m"
+
 // Answer is how a Backend answers.
 type Answer struct {
 	// Value is the sample. If it is empty, so is the result.

@@ -61,6 +61,14 @@ func Equal[T comparable](what string, got, want T) error {
 	return nil
 }
 
+// Holds returns an error unless a text has this part.
+func Holds(text, part string) error {
+	if !strings.Contains(text, part) {
+		return fmt.Errorf("no %s in %s", part, text)
+	}
+	return nil
+}
+
 // Apply applies manifests, and returns the warnings.
 func (n *Namespace) Apply(manifests ...string) []string {
 	n.t.Helper()

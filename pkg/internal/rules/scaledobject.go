@@ -51,6 +51,9 @@ type Plan struct {
 	ForceActive bool
 }
 
+// CanRest says whether Weir takes the workload below the HPA's minimum when no trigger is active.
+func (p Plan) CanRest() bool { return p.Min == 0 || p.Idle != nil }
+
 // Pause is what the pause annotations stop.
 type Pause struct {
 	// All stops polling and removes the HPA. With it, Replicas may set the count.
@@ -90,7 +93,7 @@ func PlanOf(so *keda.ScaledObject) (Plan, Findings) {
 	plan.Composite = f.composite(path.Child("advanced", "scalingModifiers"), advanced.ScalingModifiers, plan.Triggers)
 	plan.Fallback = f.fallback(path.Child("fallback"), so, plan)
 	plan.Restore = advanced.RestoreToOriginalReplicaCount
-	if spec.PollingInterval == nil && plan.Min > 0 && plan.Idle == nil && plan.Fallback == nil {
+	if spec.PollingInterval == nil && !plan.CanRest() && plan.Fallback == nil {
 		plan.PollingInterval = statusInterval
 	}
 	return plan, f

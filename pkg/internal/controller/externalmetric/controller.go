@@ -54,9 +54,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if !standing.Leads() {
 		return reconcile.Result{}, nil
 	}
-	if loop.Settled(stored, stored.Status.Conditions) {
-		time.Sleep(c.turns.Take(standing, stored, metrics.DefaultPollingInterval, c.Catalog.Len()))
-	}
+	c.turns.Await(standing, stored, stored.Status.Conditions, metrics.DefaultPollingInterval, c.Catalog.Len())
 
 	metric := stored.DeepCopy()
 	conditions := report.Conditions{List: &metric.Status.Conditions, Generation: metric.Generation}

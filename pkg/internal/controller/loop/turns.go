@@ -32,9 +32,15 @@ type Turns struct {
 	next  time.Time
 }
 
-// Take returns how long to wait before a settled object is polled, which is zero but for the
-// first time in a term. Workers that each wait for their turn wait no more than a few gaps.
-func (t *Turns) Take(standing Standing, object client.Object, interval time.Duration, fleet int) time.Duration {
+// Await holds up the first poll in a term of an object that an earlier leader has settled.
+// Workers that each wait for their turn wait no more than a few gaps.
+func (t *Turns) Await(standing Standing, object client.Object, conditions []metav1.Condition, interval time.Duration, fleet int) {
+	if Settled(object, conditions) {
+		time.Sleep(t.take(standing, object, interval, fleet))
+	}
+}
+
+func (t *Turns) take(standing Standing, object client.Object, interval time.Duration, fleet int) time.Duration {
 	if object.GetCreationTimestamp().After(standing.LeaderSince) {
 		return 0
 	}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+var settled = []metav1.Condition{{Type: "Ready"}}
+
 func numbered(i int) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: types.UID(strconv.Itoa(i))}}
 }
@@ -30,7 +32,7 @@ func TestFirstPollsFitInOneInterval(t *testing.T) {
 				var turns Turns
 				standing := Standing{LeaderSince: time.Now()}
 				for i := range c.fleet + 1 {
-					time.Sleep(turns.Take(standing, numbered(i), c.interval, c.fleet))
+					turns.Await(standing, numbered(i), settled, c.interval, c.fleet)
 				}
 				assert.Equal(t, c.want, time.Since(standing.LeaderSince))
 			})
@@ -42,19 +44,22 @@ func TestAnObjectWaitsOnceInATerm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var turns Turns
 		standing := Standing{LeaderSince: time.Now()}
-		take := func(object *metav1.PartialObjectMetadata) time.Duration {
-			return turns.Take(standing, object, time.Minute, 10)
+		waitOf := func(object *metav1.PartialObjectMetadata, conditions []metav1.Condition) time.Duration {
+			began := time.Now()
+			turns.Await(standing, object, conditions, time.Minute, 10)
+			return time.Since(began)
 		}
 
 		time.Sleep(time.Minute)
-		assert.Zero(t, take(numbered(0)))
-		assert.Equal(t, firstPollGap, take(numbered(1)), "a stall is not made up for")
-		assert.Zero(t, take(numbered(1)))
+		assert.Zero(t, waitOf(numbered(0), settled))
+		assert.Equal(t, firstPollGap, waitOf(numbered(1), settled), "a stall is not made up for")
+		assert.Zero(t, waitOf(numbered(1), settled))
+		assert.Zero(t, waitOf(numbered(3), nil), "its user is waiting")
 		created := numbered(2)
 		created.CreationTimestamp = metav1.Now()
-		assert.Zero(t, take(created), "no earlier leader has polled it")
+		assert.Zero(t, waitOf(created, settled), "no earlier leader has polled it")
 
 		standing.LeaderSince = time.Now()
-		assert.Positive(t, take(numbered(1)))
+		assert.Positive(t, waitOf(numbered(1), settled))
 	})
 }

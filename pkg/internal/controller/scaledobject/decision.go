@@ -65,7 +65,7 @@ func decide(plan rules.Plan, s situation, now time.Time) decision {
 	}
 
 	resting := ptr.Deref(plan.Idle, plan.Min)
-	mayRest := (plan.Idle != nil || plan.Min == 0) && s.replicas > resting
+	mayRest := plan.CanRest() && s.replicas > resting
 	if s.wasActive || mayRest && s.lastActive.IsZero() {
 		// A workload that is found running gets a full cooldown, too.
 		d.lastActive = now

@@ -65,9 +65,7 @@ type blocked struct{ error }
 
 func (p *pass) run(ctx context.Context, standing loop.Standing) (again time.Duration, err error) {
 	defer p.prepareRestoration()
-	if loop.Settled(p.so, p.so.Status.Conditions) {
-		time.Sleep(p.turns.Take(standing, p.so, p.plan.PollingInterval, p.Catalog.Len()))
-	}
+	p.turns.Await(standing, p.so, p.so.Status.Conditions, p.plan.PollingInterval, p.Catalog.Len())
 	if !standing.ManagesKEDA {
 		return p.rehearse(), nil
 	}
