@@ -30,6 +30,7 @@ func steady(t *table) {
 	time.Sleep(settling)
 	const window = 6 * time.Minute // so that each object's lastActiveTime is written in it
 	before := s.writes()
+	t.note("Writes until the fleet has settled", "%v", before)
 	time.Sleep(window)
 	writes, total := s.writes(), 0.0
 	for resource := range writes {

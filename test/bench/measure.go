@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -104,6 +105,7 @@ func (s *site) read(namespace string, metrics int, period time.Duration) (r read
 func millisecondsSince(t time.Time) float64 { return time.Since(t).Seconds() * 1000 }
 
 // writes counts the kube-apiserver's writes, anyone's, to each resource that Weir writes for a ScaledObject.
+// Those that lost a race are counted apart.
 func (s *site) writes() map[string]float64 {
 	counts := map[string]float64{}
 	for _, metric := range parse(bytes.NewReader(must(s.Raw(background, "/metrics"))))["apiserver_request_total"].Metric {
@@ -115,6 +117,9 @@ func (s *site) writes() map[string]float64 {
 		resource := path.Join(labels["resource"], labels["subresource"])
 		ours := slices.Contains([]string{"scaledobjects", "scaledobjects/status", "horizontalpodautoscalers", "deployments/scale", "events"}, resource)
 		if written && ours {
+			if labels["code"] == strconv.Itoa(http.StatusConflict) {
+				resource = "conflicts"
+			}
 			counts[resource] += metric.GetCounter().GetValue()
 		}
 	}

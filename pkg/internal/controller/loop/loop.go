@@ -118,6 +118,9 @@ func Raced(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
 
+// CacheLag is how long to give the cache to catch up.
+const CacheLag = 200 * time.Millisecond
+
 // outageLog keeps an outage of the API server from being logged once for each object and try.
 var outageLog = rate.Sometimes{Interval: 10 * time.Second}
 
@@ -125,7 +128,7 @@ var outageLog = rate.Sometimes{Interval: 10 * time.Second}
 func Finish(again time.Duration, err error) (reconcile.Result, error) {
 	switch {
 	case Raced(err):
-		again = 200 * time.Millisecond
+		again = CacheLag
 	case err != nil:
 		outageLog.Do(func() { klog.ErrorS(err, "A call to the Kubernetes API server failed, and will be tried again") })
 		again = wait.Jitter(2*time.Second, 1)

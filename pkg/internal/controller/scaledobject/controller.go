@@ -41,6 +41,7 @@ type Controller struct {
 // memory is what the leader knows of an object beyond its status. A new leader does without.
 type memory struct {
 	uid         types.UID
+	lastStatus  statusWrite
 	lastWrite   hpaWrite
 	counted     map[int]time.Time // when each trigger's last failure was
 	warned      int64             // the generation whose warnings have been recorded
@@ -88,6 +89,9 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	standing := c.Role.Get()
 	if !standing.Leads() || stored.DeletionTimestamp != nil {
 		return reconcile.Result{}, nil
+	}
+	if c.memoryOf(stored).lastStatus.missingFrom(stored) {
+		return loop.Finish(loop.CacheLag, nil)
 	}
 	p := newPass(c, stored, entry)
 	result, err := loop.Finish(p.run(ctx, standing))

@@ -155,6 +155,21 @@ func (p *pass) setBlocked(reason, message string) {
 	}
 }
 
+// cachePatience limits the wait for a write to reach the cache: a stalled watch must not keep a workload at zero.
+const cachePatience = 5 * time.Second
+
+// statusWrite is when a resource version was replaced by a write of status.
+type statusWrite struct {
+	replaced string
+	at       time.Time
+}
+
+// missingFrom says that a cached object is worth waiting on. A pass would
+// decide on the status before the write, and then have its own write refused.
+func (w statusWrite) missingFrom(cached *keda.ScaledObject) bool {
+	return cached.ResourceVersion == w.replaced && time.Since(w.at) < cachePatience
+}
+
 // write stores the status if it has changed, as far as the installed CRD can hold the change.
 func (p *pass) write(ctx context.Context) error {
 	p.so.Status.ObservedGeneration = p.conditions.Get(report.Ready).ObservedGeneration
@@ -178,6 +193,9 @@ func (p *pass) write(ctx context.Context) error {
 	}
 	if err := p.Reporter.Write(ctx, p.stored, p.so); err != nil {
 		return err
+	}
+	if p.so.ResourceVersion != p.stored.ResourceVersion {
+		p.memory.lastStatus = statusWrite{replaced: p.stored.ResourceVersion, at: time.Now()}
 	}
 	if stamped {
 		p.pruning.Store(p.so.Status.ObservedGeneration == 0)
