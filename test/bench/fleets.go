@@ -27,18 +27,23 @@ func steady(t *table) {
 	defer s.stop()
 	s.addFleet(fleet, 0, *small, s.backend.distinct)
 	s.awaitCondition(fleet, "HPAActive", *small) // the last of an object's first writes
-	time.Sleep(settling)
-	const window = 6 * time.Minute // so that each object's lastActiveTime is written in it
-	before := s.writes()
-	t.note("Writes until the fleet has settled", "%v", before)
-	time.Sleep(window)
-	writes, total := s.writes(), 0.0
-	for resource := range writes {
-		writes[resource] -= before[resource]
-		total += writes[resource]
+	// Each object's lastActiveTime is written once in a period. The first comes after half of one, and a poll, at the earliest.
+	const period, samples = 6 * time.Minute, 12
+	time.Sleep(period/2 + settling)
+	first := s.writes()
+	t.note("Writes until the fleet has settled", "%v", first)
+
+	last, busiest := first, 0.0
+	for range samples {
+		time.Sleep(period / samples)
+		before := last
+		last = s.writes()
+		busiest = max(busiest, last.since(before).total())
 	}
-	t.note("Writes in "+window.String(), "%v", writes)
-	t.bound("API writes for each object in five minutes", total/float64(*small)*5/window.Minutes(), 1)
+	writes := last.since(first)
+	t.note("Writes in "+period.String(), "%v", writes)
+	t.bound("API writes for each object in five minutes", writes.total()/float64(*small)*5/period.Minutes(), 1)
+	t.bound(fmt.Sprint("Writes in the busiest ", period/samples, ", over the mean"), busiest/writes.total()*samples, 2)
 }
 
 // growth compares a fleet with one ten times its size, and then kills replicas under that.

@@ -104,10 +104,28 @@ func (s *site) read(namespace string, metrics int, period time.Duration) (r read
 
 func millisecondsSince(t time.Time) float64 { return time.Since(t).Seconds() * 1000 }
 
+// tally is a count of writes for each resource.
+type tally map[string]float64
+
+func (t tally) since(before tally) tally {
+	added := tally{}
+	for resource, count := range t {
+		added[resource] = count - before[resource]
+	}
+	return added
+}
+
+func (t tally) total() (sum float64) {
+	for _, count := range t {
+		sum += count
+	}
+	return sum
+}
+
 // writes counts the kube-apiserver's writes, anyone's, to each resource that Weir writes for a ScaledObject.
 // Those that lost a race are counted apart.
-func (s *site) writes() map[string]float64 {
-	counts := map[string]float64{}
+func (s *site) writes() tally {
+	counts := tally{}
 	for _, metric := range parse(bytes.NewReader(must(s.Raw(background, "/metrics"))))["apiserver_request_total"].Metric {
 		labels := map[string]string{}
 		for _, label := range metric.Label {

@@ -8,10 +8,6 @@ import (
 	"github.com/weir-project/weir/pkg/internal/rules"
 )
 
-// activeHeartbeat is how often lastActiveTime is written for an object that stays active.
-// It is a steady object's only write, of which there should be less than one in five minutes.
-const activeHeartbeat = 6 * time.Minute
-
 // situation is all that the step from zero to one and back depends on. Between
 // one replica and the maximum, the HPA decides.
 type situation struct {
@@ -24,6 +20,8 @@ type situation struct {
 
 	created, lastActive time.Time
 	wasActive           bool
+	// phase is the object's heartbeatPhase.
+	phase time.Duration
 }
 
 // activity is a reason of the Active condition.
@@ -52,7 +50,7 @@ func decide(plan rules.Plan, s situation, now time.Time) decision {
 
 	if s.active || plan.ForceActive {
 		d.activity = active
-		if !s.wasActive || now.Sub(s.lastActive) >= activeHeartbeat {
+		if !s.wasActive || !now.Before(nextHeartbeat(s.lastActive, s.phase)) {
 			d.lastActive = now
 		}
 		if floor := max(plan.Min, 1); s.replicas < floor && !plan.Pause.ScaleOut {

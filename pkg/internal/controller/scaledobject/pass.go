@@ -203,6 +203,7 @@ func (p *pass) situation(replicas int32, o outcome) situation {
 		readAt:    o.readAt,
 		created:   p.so.CreationTimestamp.Time,
 		wasActive: p.isActive(),
+		phase:     heartbeatPhase(p.so.UID),
 	}
 	if last := p.so.Status.LastActiveTime; last != nil {
 		s.lastActive = last.Time
