@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -175,12 +176,18 @@ func (v *visit) write(name, content string) {
 	require.NoError(v, os.WriteFile(filepath.Join(v.dir, name), []byte(content), 0o755))
 }
 
+var uid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
 // prints holds the text to a golden file.
 func (v *visit) prints(golden string, status int, args ...string) {
 	v.Helper()
 	path := filepath.Join("testdata", golden)
+	run := func() (string, int) {
+		output, status := v.doctor(args...)
+		return uid.ReplaceAllString(output, "UID"), status
+	}
 	if *update {
-		output, _ := v.doctor(args...)
+		output, _ := run()
 		require.NoError(v, os.WriteFile(path, []byte(output), 0o644))
 	}
 	want, err := os.ReadFile(path)
@@ -188,7 +195,7 @@ func (v *visit) prints(golden string, status int, args ...string) {
 	var output string
 	var got int
 	_ = rig.Until(v.Context(), func(context.Context) error { // the assertions say more
-		output, got = v.doctor(args...)
+		output, got = run()
 		return rig.Equal("the output", output, string(want))
 	})
 	assert.Equal(v, string(want), output)

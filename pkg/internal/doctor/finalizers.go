@@ -92,10 +92,13 @@ func (e *exam) holds(ctx context.Context, q query, group string) (holds []hold, 
 		if object.DeletionTimestamp == nil {
 			continue
 		}
+		// The command may be run after a live object has taken this one's name.
+		same := []removal{{"test", "/metadata/uid", string(object.UID)}}
 		for i, finalizer := range object.Finalizers {
+			steps := slices.Concat(same, removeIf(fmt.Sprint("/metadata/finalizers/", i), "", finalizer))
 			holds = append(holds, hold{
 				object: Object{Kind: resource, Namespace: object.Namespace, Name: object.Name}, finalizer: finalizer,
-				release: e.patch(object.Namespace, resource+"/"+object.Name, removeIf(fmt.Sprint("/metadata/finalizers/", i), "", finalizer)),
+				release: e.patch(object.Namespace, resource+"/"+object.Name, steps),
 			})
 		}
 	}
