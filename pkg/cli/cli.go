@@ -34,7 +34,7 @@ func Main(scalers ...scaler.Type) int {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		root.PrintErrln(root.ErrPrefix(), err)
+		printError(root, err)
 	}
 	return 1
 }

@@ -116,7 +116,7 @@ func watchExplanation(cmd *cobra.Command, output *outputFormat, first *explain.E
 		case *output == textOutput && height > 0:
 			err = frame.Draw(cmd.OutOrStdout(), height)
 		case frame.Err != nil:
-			cmd.PrintErrln(cmd.ErrPrefix(), frame.Err)
+			printError(cmd, frame.Err)
 		default:
 			err = output.write(cmd, frame)
 		}

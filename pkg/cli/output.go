@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,14 @@ import (
 
 // errReported makes the exit status 1 for a command whose output has already said why.
 var errReported = errors.New("the output has the reason")
+
+// printError goes through a Printer, since an error can quote a file's name or a server.
+func printError(cmd *cobra.Command, err error) {
+	printer := terminal.New(cmd.ErrOrStderr())
+	for line := range strings.SplitSeq(cmd.ErrPrefix()+" "+err.Error(), "\n") {
+		printer.Line(0, terminal.Plain, strings.ReplaceAll(line, "\t", "  "))
+	}
+}
 
 // outputFormat is the flag -o.
 type outputFormat string

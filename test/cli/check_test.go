@@ -52,6 +52,7 @@ func TestMisuse(t *testing.T) {
 		"check":               "name a file",
 		"check -":             "no Kubernetes objects",
 		"check absent.yaml":   "absent.yaml",
+		"check a\x1b[2J":      "a\uFFFD[2J",
 		"check -o xml tree":   "use text or json",
 		"check -n Shop! tree": "--namespace",
 	} {
